@@ -20,6 +20,7 @@ var (
 	// ErrIncompatible refuses a topology whose stages, shuffles or keyed operators are
 	// not those with which the app has run.
 	ErrIncompatible = errors.New("the topology does not fit the state")
-	// ErrOffsetsMoved stops a task whose group offsets are not where it left them.
+	// ErrOffsetsMoved stops a task whose group offsets are not where it left them, and an
+	// app whose changelog has been deleted.
 	ErrOffsetsMoved = errors.New("the group's offsets do not match the app's state")
 )

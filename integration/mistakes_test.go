@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -146,6 +147,26 @@ func TestExpiredGroupOffsetsDoNotMoveAnApp(t *testing.T) {
 	c.produce(deal(in, 1, "after")...)
 	c.runThrough(copying(out, in), []string{in}, weir.Start(exactlyonce.Start{Latest: true}))
 	c.wantValues(out, []string{"before", "after"})
+}
+
+func TestADeletedChangelogIsNoticedAlsoAfterTheGroupsOffsetsHaveExpired(t *testing.T) {
+	c := newCluster(t)
+	in, out := c.topic("in", 1), c.topic("out", 1)
+	c.produce(deal(in, 1, "once")...)
+	c.runThrough(copying(out, in), []string{in})
+
+	topics := c.ownTopics()
+	changelog := topics[slices.IndexFunc(topics, func(name string) bool { return strings.HasSuffix(name, "-changelog") })]
+	c.deleteGroup()
+	c.deleteTopic(changelog)
+	for range 2 { // The refusal must leave nothing that lets the next start pass.
+		run := c.run(copying(out, in))
+		if run.wantFailure(changelog, "deleted", "--accept-moved-offsets"); !errors.Is(run.err, exactlyonce.ErrOffsetsMoved) {
+			t.Errorf("got %v, want ErrOffsetsMoved", run.err)
+		}
+	}
+	c.runThrough(copying(out, in), []string{in}, weir.AcceptMovedOffsets())
+	c.wantValues(out, []string{"once", "once"})
 }
 
 func TestASourceTopicThatIsDeletedDuringARunIsNamed(t *testing.T) {

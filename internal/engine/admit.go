@@ -36,6 +36,9 @@ func (in *instance) prepare(ctx context.Context) error {
 		if err := in.admit(recorded, plan); err != nil {
 			return err
 		}
+		if err := kafka.Retry(ctx, in.Logger, "list the changelogs", func() error { return in.findChangelogs(ctx, recorded) }); err != nil {
+			return err
+		}
 	}
 	if err := in.provision(ctx, plan); err != nil {
 		return err
@@ -46,6 +49,25 @@ func (in *instance) prepare(ctx context.Context) error {
 		}
 	}
 	return kafka.Retry(ctx, in.Logger, "set the start offsets", func() error { return in.seedStart(ctx, plan) })
+}
+
+// findChangelogs refuses to make a deleted changelog anew. Once the group's offsets have
+// expired, its tasks would pass for new ones, and do all their work again.
+func (in *instance) findChangelogs(ctx context.Context, recorded *control.Topology) error {
+	if in.AcceptMoved {
+		return nil
+	}
+	names := slices.Sorted(maps.Keys(recorded.Tasks))
+	found, err := in.admin.Partitions(ctx, names...)
+	if err != nil {
+		return kafka.Needing(kafka.Read, err)
+	}
+	if gone := slices.DeleteFunc(names, func(name string) bool { return found[name] > 0 }); len(gone) > 0 {
+		return in.missing(fmt.Errorf("%w: app %q has run before, and its changelog topics %q have been deleted; go back to a savepoint under a new --app-id, run `reset` to start afresh, or run with --accept-moved-offsets to go on without that state, from the group's offsets or else from the start",
+			exactlyonce.ErrOffsetsMoved, in.App, gone))
+	}
+	in.misses.Store(0)
+	return nil
 }
 
 // record makes the plan the app's, unless another instance was first with another.

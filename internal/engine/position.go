@@ -64,7 +64,11 @@ func (f positionFacts) reconcile() (positionChoice, error) {
 		if f.saved == nil {
 			return positionChoice{offset: f.log.start}, nil
 		}
-		return positionChoice{offset: *f.saved}, nil
+		c := positionChoice{offset: *f.saved}
+		if f.id == (kafka.TopicID{}) {
+			c.note = "the group's offset is gone, and these brokers give no topic ids; if the topic was created anew, its records before this offset are skipped"
+		}
+		return c, nil
 	}
 	group := f.committed.Offset
 	_, ours := readNote(*f.committed)

@@ -48,6 +48,7 @@ func TestNoInputIsSkippedOrRepeatedInSilence(t *testing.T) {
 			for _, accepted := range []error{nil, moved, lost} {
 				facts := positionFacts{
 					Partition: kafka.Partition{Topic: "in", Number: 3}, log: span{10, 100}, saved: test.saved, committed: test.committed,
+					id: kafka.TopicID{1}, savedID: kafka.TopicID{1},
 					acceptMoved: errors.Is(accepted, moved), acceptLost: errors.Is(accepted, lost),
 				}
 				got, err := facts.choose()
@@ -64,5 +65,16 @@ func TestNoInputIsSkippedOrRepeatedInSilence(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestBrokersWithoutTopicIDsGetAWarningWhereATopicMayBeNew(t *testing.T) {
+	facts := positionFacts{log: span{10, 100}, saved: new(int64(50))}
+	if got, err := facts.choose(); err != nil || got.offset != 50 || !strings.Contains(got.note, "no topic ids") {
+		t.Errorf("without the group's offset: got %+v, %v", got, err)
+	}
+	facts.committed = new(groupOffset(50, 7))
+	if got, err := facts.choose(); err != nil || got != (positionChoice{offset: 50}) {
+		t.Errorf("with it: got %+v, %v", got, err)
 	}
 }
