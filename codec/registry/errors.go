@@ -33,8 +33,10 @@ func explain(err error, what, address string, p proof) error {
 	case refusedTLS(err):
 		return misconfigured("failed the TLS handshake: %s; check the URL's scheme and %s_CA_FILE, _CERT_FILE and _KEY_FILE", text, prefix)
 	case !answered:
-	case response.StatusCode == http.StatusUnauthorized || response.StatusCode == http.StatusForbidden:
-		return misconfigured("refuses the credentials (HTTP %d); check %s_USER and _PASSWORD, or _TOKEN, and what they may access", response.StatusCode, prefix)
+	case response.StatusCode == http.StatusUnauthorized:
+		return misconfigured("refuses the credentials (HTTP 401); check %s_USER and _PASSWORD, or _TOKEN", prefix)
+	case response.StatusCode == http.StatusForbidden:
+		return misconfigured("refuses the credentials (HTTP 403); check %s_USER and _PASSWORD, or _TOKEN, and what they may access. With ACLs, Redpanda also answers so for a schema id that does not exist", prefix)
 	case response.StatusCode == http.StatusConflict:
 		return misconfigured("finds the schema incompatible with the subject's: %q; change the schema, or the subject's compatibility level", text)
 	case response.StatusCode == http.StatusNotFound && response.ErrorCode/100 != http.StatusNotFound:
