@@ -80,6 +80,21 @@ func TestEachLetterGoesBackOnceOrIsSaidToStay(t *testing.T) {
 	s.refuses("dlq resend app --offsets 3-1", "", `"3-1" is not`)
 }
 
+func TestAReceiptOfFormat1StillHoldsItsLetterBack(t *testing.T) {
+	s := newShop(t, map[string]int32{"in": 2, "app-dlq": 1})
+	if _, err := kadm.NewClient(s.client).CreateTopic(t.Context(), 1, 1, map[string]*string{"cleanup.policy": new("compact")}, "app-dlq-resent"); err != nil {
+		t.Fatal(err)
+	}
+	receipt := func(value string) *kgo.Record {
+		return &kgo.Record{Topic: "app-dlq-resent", Key: []byte("in/1/5/978307200000"), Value: []byte(value)}
+	}
+	s.send(s.client, deadLetter("in", 5, "1"), deadLetter("in", 6, "2"), receipt("1 in"))
+	s.run("dlq resend app", "")
+	s.want("consume in", "2")
+	s.send(s.client, receipt("2 in"))
+	s.refuses("dlq resend app", "", "upgrade weir")
+}
+
 func TestAFailedResendAndRacingOnesLoseAndRepeatNothing(t *testing.T) {
 	s := newShop(t, map[string]int32{"in": 2, "app-dlq": 1})
 	var letters []*kgo.Record
