@@ -17,12 +17,14 @@ import (
 )
 
 // TableOption configures [Table].
-type TableOption func(*syntax.Table)
+type TableOption func(*tableConfig)
+
+type tableConfig struct{ syntax.Table }
 
 // EventTime gives the table a time attribute of that name: each record's event time, as a
 // TIMESTAMP_LTZ(3). It takes the place of a field that has the name. By default there is none.
 func EventTime(column string) TableOption {
-	return func(t *syntax.Table) {
+	return func(t *tableConfig) {
 		t.Time = syntax.Name{Text: column}
 		t.Watermark = &syntax.Expr{Kind: syntax.Reference, Path: []syntax.Name{t.Time}}
 	}
@@ -31,7 +33,7 @@ func EventTime(column string) TableOption {
 // PrimaryKey makes each record replace the last that has the same values in these columns. By
 // default each is one more row.
 func PrimaryKey(columns ...string) TableOption {
-	return func(t *syntax.Table) {
+	return func(t *tableConfig) {
 		for _, column := range columns {
 			t.Key = append(t.Key, syntax.Name{Text: column})
 		}
@@ -54,7 +56,7 @@ func Table[T any](s *Session, name string, stream topology.Stream[T], opts ...Ta
 	} else if flow.NodeOf(stream) == nil || !slices.Contains(flow.GraphOf(s.job.Topology).Nodes, flow.NodeOf(stream)) {
 		return fmt.Errorf("its stream is not of the topology %s", s.job.Name())
 	}
-	schema, source := &syntax.Table{}, &streamSource[T]{stream: stream, encode: encode}
+	schema, source := &tableConfig{}, &streamSource[T]{stream: stream, encode: encode}
 	for _, opt := range opts {
 		opt(schema)
 	}
@@ -69,7 +71,7 @@ func Table[T any](s *Session, name string, stream topology.Stream[T], opts ...Ta
 		}
 		schema.Columns, source.places = append(schema.Columns, syntax.Column{Name: schema.Time, Type: value.Of(value.Instant)}), append(source.places, 0, 0)
 	}
-	s.state.AddStream(session.Stream{Name: syntax.Name{Text: name}, Schema: schema, Source: source})
+	s.state.AddStream(session.Stream{Name: syntax.Name{Text: name}, Schema: &schema.Table, Source: source})
 	return nil
 }
 

@@ -62,11 +62,13 @@ func (k Keyed[K, T]) keys(v *flow.Vertex, b processor.Batch[T], buf []K) []K {
 func (k Keyed[K, T]) Stream() Stream[T] { return k.stream }
 
 // ShuffleOption configures a shuffle.
-type ShuffleOption func(*flow.Exchange)
+type ShuffleOption func(*shuffleConfig)
+
+type shuffleConfig struct{ keepMeta bool }
 
 // KeepMeta carries each record's Kafka metadata through the shuffle, for
 // operators that call Meta. [WithMeta] and the sink options do so by themselves.
-func KeepMeta() ShuffleOption { return func(e *flow.Exchange) { e.KeepMeta = true } }
+func KeepMeta() ShuffleOption { return func(c *shuffleConfig) { c.keepMeta = true } }
 
 // KeyBy shuffles records by the key that keyOf gives them, through the topic
 // <app-id>-<name>-shuffle.
@@ -181,10 +183,11 @@ const nowhere = -1
 
 func exchange[T any](s Stream[T], kind, name string, opts []ShuffleOption, fn any, open func(*flow.Vertex) router[T]) Stream[T] {
 	values, err := wire.For[T]()
-	e := &flow.Exchange{}
+	var c shuffleConfig
 	for _, opt := range opts {
-		opt(e)
+		opt(&c)
 	}
+	e := &flow.Exchange{KeepMeta: c.keepMeta}
 	e.Read = flow.ReadLane(values)
 	e.Write = func(v *flow.Vertex) error { return flow.Receive(v, 0, writeShuffle(v, values, open(v))) }
 	return then[T](s, &flow.Node{Kind: kind, Name: name, Named: true, Exchange: e}, fn).Annotate(Traits{Problems: []error{err}})

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"math/rand/v2"
 	"time"
 
 	"github.com/weir/weir/internal/flow"
@@ -25,15 +24,10 @@ type TB interface {
 
 // Driver runs a topology. It is not safe for concurrent use.
 type Driver struct {
-	tb          TB
-	counts      map[string]int32
-	parallelism int32
-	onError     processor.ErrorAction
-	outside     *flow.Outside
-	dir         string
-	chaos       *rand.Rand
-	now         processor.Time
+	config
 
+	tb      TB
+	outside *flow.Outside
 	ctx     context.Context
 	cancel  context.CancelFunc
 	graph   *flow.Graph
@@ -55,12 +49,15 @@ type Driver struct {
 // test. tb may be nil, as in an example; a failure is then a panic.
 func New(tb TB, t *topology.Topology, opts ...Option) *Driver {
 	d := &Driver{
-		tb: tb, graph: flow.GraphOf(t), counts: make(map[string]int32), now: processor.At(time.Now()), metrics: metrics.New(), onError: processor.Stop,
-		logs: make(map[string][]*log), globals: make(map[*flow.Global]flow.GlobalTable),
+		config: config{counts: make(map[string]int32), now: processor.At(time.Now()), onError: processor.Stop},
+		tb:     tb, graph: flow.GraphOf(t), metrics: metrics.New(), logs: make(map[string][]*log), globals: make(map[*flow.Global]flow.GlobalTable),
 	}
 	d.ctx, d.cancel = context.WithCancel(context.Background())
 	for _, opt := range opts {
-		opt(d)
+		opt(&d.config)
+	}
+	if d.openSinks {
+		d.outside = &flow.Outside{Leaving: func() bool { return false }, Stopping: d.ctx}
 	}
 	if tb != nil {
 		tb.Helper()

@@ -18,27 +18,31 @@ import (
 
 // Database says where sinks connect to. Printing one shows nothing of its DSN.
 type Database struct {
-	dsn       func() string // A function, so that no format verb reaches it.
+	dsn func() string // A function, so that no format verb reaches it.
+	config
+}
+
+type config struct {
 	positions string
 	timeout   time.Duration
 	configure func(context.Context, *pgx.ConnConfig) error
 }
 
 // Option configures a [Database].
-type Option func(*Database)
+type Option func(*config)
 
 // PositionTable names the table that has the sinks' positions, as TABLE or SCHEMA.TABLE.
 // The default is weir_positions. Any number of sinks and apps can share one.
-func PositionTable(name string) Option { return func(d *Database) { d.positions = name } }
+func PositionTable(name string) Option { return func(c *config) { c.positions = name } }
 
 // Timeout bounds each attempt to connect or to write a batch, after which the sink connects
 // anew. The default is 30 s. A batch that always takes longer is never written.
-func Timeout(limit time.Duration) Option { return func(d *Database) { d.timeout = limit } }
+func Timeout(limit time.Duration) Option { return func(c *config) { c.timeout = limit } }
 
 // BeforeConnect lets fn change the settings of each new connection, as for a password that
 // expires. An error from it counts as an outage.
 func BeforeConnect(fn func(context.Context, *pgx.ConnConfig) error) Option {
-	return func(d *Database) { d.configure = fn }
+	return func(c *config) { c.configure = fn }
 }
 
 // Connect returns the database of a URL or a string of keywords, as libpq takes them. What
@@ -46,9 +50,9 @@ func BeforeConnect(fn func(context.Context, *pgx.ConnConfig) error) Option {
 //
 // The DSN is first looked at when a task opens its sink, so describe, replays and tests need none.
 func Connect(dsn string, opts ...Option) Database {
-	d := Database{dsn: func() string { return dsn }, positions: "weir_positions", timeout: 30 * time.Second}
+	d := Database{dsn: func() string { return dsn }, config: config{positions: "weir_positions", timeout: 30 * time.Second}}
 	for _, opt := range opts {
-		opt(&d)
+		opt(&d.config)
 	}
 	return d
 }
