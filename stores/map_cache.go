@@ -13,15 +13,27 @@ const groupOverhead = 256 // Bytes of a group, its tree and its map slot.
 
 type mapEntry[K, M comparable, V any] struct {
 	cell[M, V]
+	link
 	group *mapGroup[K, M, V]
+}
+
+// A link is an entry's place in its group's tree, which so is of one type for all maps.
+type link struct {
 	order []byte // The entry's M, encoded.
+	entry any
+}
+
+type tree = btree.BTreeG[*link]
+
+func newTree(nodes *btree.FreeListG[*link]) *tree {
+	return btree.NewWithFreeListG(16, func(a, b *link) bool { return bytes.Compare(a.order, b.order) < 0 }, nodes)
 }
 
 // mapGroup holds the cached entries of one key.
 type mapGroup[K, M comparable, V any] struct {
 	key      K
 	prefix   []byte // Of its entries' keys in the table.
-	entries  *btree.BTreeG[*mapEntry[K, M, V]]
+	entries  *tree
 	complete bool // All entries with a value are cached.
 	large    bool // Too large to cache whole.
 }
@@ -30,16 +42,16 @@ type mapCache[K, M comparable, V any] struct {
 	table[M]
 	outer    *wire.KeyCodec[K]
 	groups   map[K]*mapGroup[K, M, V]
-	nodes    *btree.FreeListG[*mapEntry[K, M, V]]
+	nodes    *btree.FreeListG[*link]
 	changed  []*mapEntry[K, M, V]
-	probe    mapEntry[K, M, V]
+	probe    link
 	complete bool // A key without a group has no entries.
 
 	edits, seals int // By these counts a walk knows that its page is out of date.
 }
 
 func (m *mapCache[K, M, V]) open(s state.Scope[K], name, kind string) {
-	m.groups, m.nodes = make(map[K]*mapGroup[K, M, V]), btree.NewFreeListG[*mapEntry[K, M, V]](btree.DefaultFreeListSize)
+	m.groups, m.nodes = make(map[K]*mapGroup[K, M, V]), btree.NewFreeListG[*link](btree.DefaultFreeListSize)
 	m.table = newTable[M, V](s.Store, state.Info{Operator: s.Operator, Name: name, Kind: kind}, m)
 	var err error
 	m.outer, err = wire.ForKey[K]()
@@ -67,7 +79,7 @@ func (m *mapCache[K, M, V]) group(key K, create bool) *mapGroup[K, M, V] {
 	if g == nil && (create || !m.complete) {
 		g = &mapGroup[K, M, V]{key: key, prefix: m.outer.AppendOrdered(m.disk.Key(nil), key)}
 		g.complete = m.complete || m.disk.Lacks(g.prefix)
-		g.entries = btree.NewWithFreeListG(16, func(a, b *mapEntry[K, M, V]) bool { return bytes.Compare(a.order, b.order) < 0 }, m.nodes)
+		g.entries = newTree(m.nodes)
 		m.groups[key] = g
 		m.disk.Account(groupOverhead+len(g.prefix), 0)
 	}
@@ -76,10 +88,18 @@ func (m *mapCache[K, M, V]) group(key K, create bool) *mapGroup[K, M, V] {
 
 func (m *mapCache[K, M, V]) cached(g *mapGroup[K, M, V], sub M) *mapEntry[K, M, V] {
 	m.probe.order = m.keys.AppendOrdered(m.probe.order[:0], sub)
-	e, _ := g.entries.Get(&m.probe)
-	if e != nil {
-		e.used = true
+	l, ok := g.entries.Get(&m.probe)
+	if !ok {
+		return nil
 	}
+	e := l.entry.(*mapEntry[K, M, V])
+	e.used = true
+	return e
+}
+
+func (g *mapGroup[K, M, V]) newEntry(order []byte) *mapEntry[K, M, V] {
+	e := &mapEntry[K, M, V]{group: g}
+	e.link = link{bytes.Clone(order), e}
 	return e
 }
 
@@ -88,9 +108,9 @@ func (m *mapCache[K, M, V]) add(g *mapGroup[K, M, V], sub M) *mapEntry[K, M, V] 
 	if m.normalize != nil {
 		sub = m.normalize(sub)
 	}
-	e := &mapEntry[K, M, V]{group: g, order: bytes.Clone(m.probe.order)}
+	e := g.newEntry(m.probe.order)
 	admit(&m.keeper, &e.cell, sub)
-	g.entries.ReplaceOrInsert(e)
+	g.entries.ReplaceOrInsert(&e.link)
 	return e
 }
 
@@ -152,8 +172,8 @@ func (m *mapCache[K, M, V]) Evict(enough func() bool) {
 				return
 			}
 			doomed = doomed[:0]
-			g.entries.Ascend(func(e *mapEntry[K, M, V]) bool {
-				if !spare(&e.status) {
+			g.entries.Ascend(func(l *link) bool {
+				if e := l.entry.(*mapEntry[K, M, V]); !spare(&e.status) {
 					doomed = append(doomed, e)
 				}
 				return true
@@ -168,7 +188,7 @@ func (m *mapCache[K, M, V]) Evict(enough func() bool) {
 }
 
 func (m *mapCache[K, M, V]) drop(e *mapEntry[K, M, V]) {
-	e.group.entries.Delete(e)
+	e.group.entries.Delete(&e.link)
 	m.keeper.release(&e.status)
 }
 

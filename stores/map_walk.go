@@ -49,8 +49,8 @@ func (m *mapCache[K, M, V]) ascend(key K, from []byte) iter.Seq[*mapEntry[K, M, 
 // newest returns the cached entry that stands in e's place, or else e.
 func (m *mapCache[K, M, V]) newest(e *mapEntry[K, M, V]) *mapEntry[K, M, V] {
 	if g := m.groups[e.group.key]; g != nil {
-		if cached, ok := g.entries.Get(e); ok {
-			return cached
+		if cached, ok := g.entries.Get(&e.link); ok {
+			return cached.entry.(*mapEntry[K, M, V])
 		}
 	}
 	return e
@@ -61,7 +61,8 @@ func (m *mapCache[K, M, V]) page(g *mapGroup[K, M, V], from []byte, size int, pa
 	if !g.complete && !g.large {
 		m.warm(g)
 	}
-	g.entries.AscendGreaterOrEqual(&mapEntry[K, M, V]{order: from}, func(e *mapEntry[K, M, V]) bool {
+	g.entries.AscendGreaterOrEqual(&link{order: from}, func(l *link) bool {
+		e := l.entry.(*mapEntry[K, M, V])
 		e.used, page = true, append(page, e)
 		return len(page) < size
 	})
@@ -86,7 +87,7 @@ func (m *mapCache[K, M, V]) sealed(g *mapGroup[K, M, V], from []byte, limit int)
 		if more = len(entries) >= limit && !bytes.Equal(ordered(raw), last); more || bytes.Compare(raw, first) < 0 {
 			return !more
 		}
-		e := &mapEntry[K, M, V]{group: g, order: bytes.Clone(raw[len(g.prefix):])}
+		e := g.newEntry(raw[len(g.prefix):])
 		sub, rest, err := m.keys.DecodeOrdered(e.order)
 		if err == nil && len(rest) > 0 {
 			err = errors.New("a stored key is of another type")
@@ -111,8 +112,8 @@ func (m *mapCache[K, M, V]) warm(g *mapGroup[K, M, V]) {
 		m.disk.Missed()
 	}
 	for _, e := range entries {
-		if !g.entries.Has(e) {
-			g.entries.ReplaceOrInsert(e)
+		if !g.entries.Has(&e.link) {
+			g.entries.ReplaceOrInsert(&e.link)
 			m.disk.Account(int(e.size), 0)
 		}
 	}

@@ -3,7 +3,6 @@ package stores
 import (
 	"reflect"
 	"strings"
-	"unsafe"
 
 	"github.com/weir/weir/internal/state"
 	"github.com/weir/weir/internal/wire"
@@ -37,26 +36,25 @@ type table[K comparable] struct {
 }
 
 func newTable[K comparable, V any](s *state.Store, info state.Info, cache state.Cache) table[K] {
-	t := table[K]{disk: s.NewTable(info, cache)}
-	t.disk.Types = func() state.Types { return state.Types{Key: wire.Describe[K](), Value: wire.Describe[V]()} }
-	var err error
-	t.keys, err = wire.ForKey[K]()
-	t.disk.Fail(err)
-	if err == nil {
-		t.normalize = t.keys.Normalizer()
+	keys, badKeys := wire.ForKey[K]()
+	values, badValues := wire.For[V]()
+	t := table[K]{keys: keys, keeper: newKeeper(s.NewTable(info, cache), reflect.TypeFor[cell[K, V]](), badKeys, badValues)}
+	if t.disk = t.keeper.disk; keys != nil {
+		t.normalize = keys.Normalizer()
 	}
-	values, err := wire.For[V]()
-	t.disk.Fail(err)
-	var c cell[K, V]
-	t.keeper = keeper{
-		disk:        t.disk,
-		appendValue: func(dst []byte, v any) ([]byte, error) { return values.Append(dst, v.(*V)) },
-		decodeValue: func(data []byte, v any) ([]byte, error) { return values.Decode(data, v.(*V)) },
-		overhead:    int(unsafe.Sizeof(c)+2*unsafe.Sizeof(c.key)) + 32,
-		inline:      pointerFree(reflect.TypeFor[cell[K, V]]()),
-		typical:     firstGuess,
-	}
+	t.keeper.appendValue = func(dst []byte, v any) ([]byte, error) { return values.Append(dst, v.(*V)) }
+	t.keeper.decodeValue = func(data []byte, v any) ([]byte, error) { return values.Decode(data, v.(*V)) }
 	return t
+}
+
+// newKeeper returns a keeper, without codecs, of cells of that type.
+func newKeeper(disk *state.Table, cell reflect.Type, problems ...error) keeper {
+	key, value := cell.Field(0).Type, cell.Field(1).Type
+	disk.Types = func() state.Types { return state.Types{Key: wire.DescribeType(key), Value: wire.DescribeType(value)} }
+	for _, err := range problems {
+		disk.Fail(err)
+	}
+	return keeper{disk: disk, overhead: int(cell.Size()+2*key.Size()) + 32, inline: pointerFree(cell), typical: firstGuess}
 }
 
 func pointerFree(t reflect.Type) bool {

@@ -4,9 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"time"
 
-	"github.com/weir/weir/codec"
+	"github.com/weir/weir/internal/anyjson"
 	"github.com/weir/weir/internal/flow"
 	"github.com/weir/weir/processor"
 )
@@ -67,7 +68,7 @@ type destination[T any] struct {
 
 // standIn writes to a topic in place of the sink.
 func (d *destination[T]) standIn(v *flow.Vertex, topic string) error {
-	w, outlet := &sink[T]{topicOf: func(T) string { return topic }, codec: codec.JSON[T]()}, v.NewOutlet()
+	w, outlet := &sink{topic: topic, encode: anyjson.For(reflect.TypeFor[T]()).Append}, v.NewOutlet()
 	return flow.Receive(v, 0, func(b processor.Batch[T]) error {
 		for i, value := range b.Values {
 			if v.At = i; d.mend != nil {

@@ -4,26 +4,27 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"reflect"
 
-	"github.com/weir/weir/codec"
+	"github.com/weir/weir/internal/anyjson"
 	"github.com/weir/weir/internal/flow"
 	"github.com/weir/weir/processor"
 )
 
 // print gives a replay a record whose key and value are JSON. It leaves the sink's own
 // codecs alone, which may not give text, or may register a schema.
-func (w *sink[T]) print(outlet *flow.Outlet, r flow.Record, value *T, stamp processor.Stamp) (err error) {
+func (w *sink) print(outlet *flow.Outlet, r flow.Record, value any, stamp processor.Stamp) (err error) {
 	switch {
 	case w.config.keepKey:
 		r.Key, err = appendJSON(outlet.Space(), &stamp.Meta.Key)
 	case w.config.printKey != nil:
-		r.Key, err = w.config.printKey.(keyFunc[T])(outlet.Space(), value)
+		r.Key, err = w.config.printKey(outlet.Space(), value)
 	}
 	if r.Key = outlet.Keep(r.Key); err != nil {
 		return fmt.Errorf("cannot print the key as JSON: %w", err)
 	}
 	if rows, ok := w.codec.(interface {
-		Print([]byte, *T) ([]byte, error)
+		Print([]byte, any) ([]byte, error)
 	}); ok {
 		r.Value, err = rows.Print(outlet.Space(), value)
 	} else {
@@ -36,19 +37,20 @@ func (w *sink[T]) print(outlet *flow.Outlet, r flow.Record, value *T, stamp proc
 }
 
 // Print appends a change's value alone.
-func (rowValues[K, V]) Print(dst []byte, c *Change[K, V]) ([]byte, error) {
+func (rowValues[K, V]) Print(dst []byte, change any) ([]byte, error) {
+	c := change.(*Change[K, V])
 	if c.Deleted {
 		return nil, nil
 	}
 	return appendJSON(dst, &c.Value)
 }
 
-// appendJSON appends a value as one line of JSON, or returns nil for null. Bytes that are a
+// appendJSON appends *value as one line of JSON, or returns nil for null. Bytes that are a
 // JSON object are taken as that, and others as text.
-func appendJSON[T any](dst []byte, value *T) ([]byte, error) {
-	raw, ok := any(value).(*[]byte)
+func appendJSON(dst []byte, value any) ([]byte, error) {
+	raw, ok := value.(*[]byte)
 	if !ok {
-		return codec.JSON[T]().Append(dst, value)
+		return anyjson.For(reflect.TypeOf(value).Elem()).Append(dst, value)
 	}
 	if *raw == nil {
 		return nil, nil
@@ -56,5 +58,5 @@ func appendJSON[T any](dst []byte, value *T) ([]byte, error) {
 	if out := bytes.NewBuffer(dst); bytes.HasPrefix(*raw, []byte("{")) && json.Compact(out, *raw) == nil {
 		return out.Bytes(), nil
 	}
-	return codec.JSON[string]().Append(dst, new(string(*raw)))
+	return appendJSON(dst, new(string(*raw)))
 }

@@ -13,15 +13,12 @@ import (
 // have a null key unless an option gives one, and go to partitions as with
 // Java's producer. Each is stamped with its event time, capped at now.
 func (s Stream[T]) To(topic string, c codec.Codec[T], opts ...SinkOption) {
-	n := addSink(s, "To", topic, func(T) string { return topic }, c, opts)
-	if err := flow.CheckTopic(topic); err != nil {
-		s.graph.Problem(n, "topic %v", err)
-	}
+	addSink(s, &sink{topic: topic}, c, opts)
 }
 
 // ToEach is [Stream.To] with a topic chosen for each value.
 func (s Stream[T]) ToEach(topicOf func(T) string, c codec.Codec[T], opts ...SinkOption) {
-	addSink(s, "ToEach", "", topicOf, c, opts)
+	addSink(s, &sink{chooser: topicOf, topicOf: func(value any) string { return topicOf(*value.(*T)) }}, c, opts)
 }
 
 // SinkOption configures a sink.
@@ -29,34 +26,40 @@ type SinkOption func(*sinkConfig)
 
 type sinkConfig struct {
 	keys                                       int // How many options have set the key.
-	keyOf, givenKey, printKey, headersOf       any
+	keyOf, printKey                            encoder
+	headersOf                                  func(value any) []processor.Header
+	givenKey, givenHeaders                     any
+	keyFits                                    reflect.Type // The values that keyOf takes.
 	keepKey, keepHeaders, keepTrace, wallClock bool
 	table                                      bool
 }
 
-// keyFunc appends a value's key to dst, or returns nil for a null key.
-type keyFunc[T any] = func(dst []byte, value *T) ([]byte, error)
+// An encoder appends a part of the record that value points to, or returns nil for null.
+type encoder = func(dst []byte, value any) ([]byte, error)
 
 // Key gives each record a key in plain text.
 func Key[T any](keyOf func(T) string) SinkOption {
-	return withKey(keyOf, keyOf == nil, func(dst []byte, value *T) ([]byte, error) { return append(dst, keyOf(*value)...), nil })
+	return withKey(keyOf, keyOf == nil, func(dst []byte, value any) ([]byte, error) { return append(dst, keyOf(*value.(*T))...), nil })
 }
 
 // EncodedKey gives each record a key in a codec's format. With codec.Bytes or
 // codec.Nullable, the key can be null.
 func EncodedKey[T, K any](keyOf func(T) K, c codec.Codec[K]) SinkOption {
-	return withKey(keyOf, keyOf == nil || c == nil, func(dst []byte, value *T) ([]byte, error) {
-		key := keyOf(*value)
+	return withKey(keyOf, keyOf == nil || c == nil, func(dst []byte, value any) ([]byte, error) {
+		key := keyOf(*value.(*T))
 		return c.Append(dst, &key)
 	})
 }
 
-func withKey[T, K any](keyOf func(T) K, missing bool, fn keyFunc[T]) SinkOption {
+func withKey[T, K any](keyOf func(T) K, missing bool, fn encoder) SinkOption {
 	if missing {
 		fn = nil
 	}
-	printKey := func(dst []byte, value *T) ([]byte, error) { return appendJSON(dst, new(keyOf(*value))) }
-	return func(c *sinkConfig) { c.keys, c.keyOf, c.givenKey, c.printKey = c.keys+1, fn, keyOf, printKey }
+	printKey := func(dst []byte, value any) ([]byte, error) { return appendJSON(dst, new(keyOf(*value.(*T)))) }
+	return func(c *sinkConfig) {
+		c.keys, c.keyOf, c.printKey = c.keys+1, fn, printKey
+		c.givenKey, c.keyFits = keyOf, reflect.TypeFor[T]()
+	}
 }
 
 // KeepKey gives each record the key of the Kafka record that it came from.
@@ -64,7 +67,9 @@ func KeepKey() SinkOption { return func(c *sinkConfig) { c.keys, c.keepKey = c.k
 
 // Headers gives each record headers, after any that [KeepHeaders] keeps.
 func Headers[T any](headersOf func(T) []processor.Header) SinkOption {
-	return func(c *sinkConfig) { c.headersOf = headersOf }
+	return func(c *sinkConfig) {
+		c.givenHeaders, c.headersOf = headersOf, func(value any) []processor.Header { return headersOf(*value.(*T)) }
+	}
 }
 
 // KeepHeaders gives each record the headers of the Kafka record that it came from.
@@ -74,56 +79,69 @@ func KeepHeaders() SinkOption { return func(c *sinkConfig) { c.keepHeaders = tru
 // are older than the topic's retention, which would delete the records at once.
 func WallClock() SinkOption { return func(c *sinkConfig) { c.wallClock = true } }
 
-type sink[T any] struct {
-	config    sinkConfig
-	topicOf   func(T) string
-	codec     codec.Codec[T]
-	keyOf     keyFunc[T]
-	headersOf func(T) []processor.Header
+// A sink takes its values as pointers in an interface, since whatever [Stream.To] reaches
+// with type parameters is compiled for every stream in a program.
+type sink struct {
+	config  sinkConfig
+	topic   string
+	topicOf func(value any) string // In place of topic,
+	chooser any                    // from this function of the user's.
+	codec   any
+	encode  encoder
 }
 
-// node returns the node of a sink with these options.
-func (c *sinkConfig) node(kind, topic string, opts []SinkOption) *flow.Node {
-	for _, opt := range opts {
-		opt(c)
-	}
-	return &flow.Node{Kind: kind, Sink: &flow.Sink{Topic: topic, Table: c.table}, Terminal: true, NeedsMeta: c.keepKey || c.keepHeaders || c.keepTrace}
-}
-
-// check reports the mistakes in the options of a sink of such values.
-func (c *sinkConfig) check(g *flow.Graph, n *flow.Node, keyFits bool, values reflect.Type) {
-	if !keyFits && c.givenKey != nil {
-		g.Problem(n, "the key option needs a function of this stream's %v, and nothing nil; it was given a %T", values, c.givenKey)
-	}
-	if c.keys > 1 {
-		g.Problem(n, "it is given a key more than once; keep one Key, EncodedKey or KeepKey")
-	}
-}
-
-func addSink[T any](s Stream[T], kind, topic string, topicOf func(T) string, c codec.Codec[T], opts []SinkOption) *flow.Node {
-	w := &sink[T]{topicOf: topicOf, codec: c}
-	n := w.config.node(kind, topic, opts)
-	n.Build = func(v *flow.Vertex) error {
+func addSink[T any](s Stream[T], w *sink, c codec.Codec[T], opts []SinkOption) {
+	w.codec, w.encode = c, func(dst []byte, value any) ([]byte, error) { return c.Append(dst, value.(*T)) }
+	w.add(s.graph, s.edge, opts, (func(T) []processor.Header)(nil)).Build = func(v *flow.Vertex) error {
 		outlet := v.NewOutlet()
 		return flow.Receive(v, 0, func(b processor.Batch[T]) (err error) {
 			for i := 0; i < len(b.Values) && err == nil; i++ {
 				v.At = i
 				if err = w.write(outlet, &b.Values[i], b.Stamps[i]); err != nil {
-					err = v.Patience().Outlast(err, func() error { return w.write(outlet, &b.Values[i], b.Stamps[i]) })
+					err = w.retry(v, err, outlet, &b.Values[i], b.Stamps[i])
 				}
 			}
 			return err
 		})
 	}
-	follow(s.graph, s.edge, n, topicOf, c)
-	w.keyOf, _ = w.config.keyOf.(keyFunc[T])
-	w.config.check(s.graph, n, w.keyOf != nil, reflect.TypeFor[T]())
-	w.headersOf = typed[func(T) []processor.Header](s.graph, n, "Headers", w.config.headersOf)
+}
+
+// add gives the sink its node, and reports the mistakes in its options. headersOf is of the
+// type that [Headers] needs for this stream.
+func (w *sink) add(g *flow.Graph, input flow.Edge, opts []SinkOption, headersOf any) *flow.Node {
+	c, fitting := &w.config, reflect.TypeOf(headersOf)
+	for _, opt := range opts {
+		opt(c)
+	}
+	n := &flow.Node{Kind: "To", Sink: &flow.Sink{Topic: w.topic, Table: c.table}, Terminal: true, NeedsMeta: c.keepKey || c.keepHeaders || c.keepTrace}
+	if w.topicOf == nil {
+		follow(g, input, n, w.codec)
+	} else {
+		n.Kind = "ToEach"
+		follow(g, input, n, w.chooser, w.codec)
+	}
+	if values := fitting.In(0); c.givenKey != nil && (c.keyOf == nil || c.keyFits != values) {
+		g.Problem(n, "the key option needs a function of this stream's %v, and nothing nil; it was given a %T", values, c.givenKey)
+	}
+	if c.keys > 1 {
+		g.Problem(n, "it is given a key more than once; keep one Key, EncodedKey or KeepKey")
+	}
+	checkOption(g, n, "Headers", c.givenHeaders, headersOf, reflect.TypeOf(c.givenHeaders) == fitting)
+	if err := flow.CheckTopic(w.topic); err != nil && w.topicOf == nil {
+		g.Problem(n, "topic %v", err)
+	}
 	return n
 }
 
-func (w *sink[T]) write(outlet *flow.Outlet, value *T, stamp processor.Stamp) error {
-	r := flow.Record{Topic: w.topicOf(*value), Time: stamp.Time, Headers: outlet.Headers()}
+func (w *sink) retry(v *flow.Vertex, err error, outlet *flow.Outlet, value any, stamp processor.Stamp) error {
+	return v.Patience().Outlast(err, func() error { return w.write(outlet, value, stamp) })
+}
+
+func (w *sink) write(outlet *flow.Outlet, value any, stamp processor.Stamp) error {
+	r := flow.Record{Topic: w.topic, Time: stamp.Time, Headers: outlet.Headers()}
+	if w.topicOf != nil {
+		r.Topic = w.topicOf(value)
+	}
 	if w.config.wallClock {
 		r.Time = processor.MaxTime
 	}
@@ -135,8 +153,8 @@ func (w *sink[T]) write(outlet *flow.Outlet, value *T, stamp processor.Stamp) er
 	}
 	if w.config.keepKey {
 		r.Key = stamp.Meta.Key
-	} else if w.keyOf != nil {
-		key, err := w.keyOf(outlet.Space(), value)
+	} else if w.config.keyOf != nil {
+		key, err := w.config.keyOf(outlet.Space(), value)
 		if err != nil {
 			return fmt.Errorf("cannot encode the key: %w", err)
 		}
@@ -147,10 +165,10 @@ func (w *sink[T]) write(outlet *flow.Outlet, value *T, stamp processor.Stamp) er
 	} else if w.config.keepTrace {
 		r.Headers = traceHeaders(r.Headers, stamp.Meta)
 	}
-	if w.headersOf != nil {
-		r.Headers = append(r.Headers, w.headersOf(*value)...)
+	if w.config.headersOf != nil {
+		r.Headers = append(r.Headers, w.config.headersOf(value)...)
 	}
-	encoded, err := w.codec.Append(outlet.Space(), value)
+	encoded, err := w.encode(outlet.Space(), value)
 	if err != nil {
 		return fmt.Errorf("cannot encode the value: %w", err)
 	}

@@ -9,12 +9,10 @@ import (
 	gojson "github.com/goccy/go-json"
 )
 
-// Decode sets the fields of v that data names. If it declines, it may have set some.
-func (p *Plan[T]) Decode(data []byte, v *T) bool { return p.decode(data, unsafe.Pointer(v)) }
-
-func (l *layout) decode(data []byte, v unsafe.Pointer) bool {
-	i := skipSpace(data, 0)
-	if at(data, i) != '{' {
+// Decode sets the fields of *value that data names. If it declines, it may have set some.
+func (l *Plan) Decode(data []byte, value any) bool {
+	v, i := l.address(value), skipSpace(data, 0)
+	if v == nil || at(data, i) != '{' {
 		return false
 	}
 	i = skipSpace(data, i+1)
@@ -47,7 +45,7 @@ func (l *layout) decode(data []byte, v unsafe.Pointer) bool {
 }
 
 // readKey returns the number of the field that a key names, or -1, and the end of its colon.
-func (l *layout) readKey(data []byte, i int) (number, end int) {
+func (l *Plan) readKey(data []byte, i int) (number, end int) {
 	quote := plainEnd(data, i+1)
 	colon := skipSpace(data, quote+1)
 	if at(data, i) != '"' || at(data, quote) != '"' || at(data, colon) != ':' {

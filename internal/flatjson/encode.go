@@ -9,10 +9,12 @@ import (
 	"unsafe"
 )
 
-// Append adds v's JSON to dst, or declines and returns nil.
-func (p *Plan[T]) Append(dst []byte, v *T) []byte { return p.append(dst, unsafe.Pointer(v)) }
-
-func (l *layout) append(dst []byte, v unsafe.Pointer) []byte {
+// Append adds the JSON of *value to dst, or declines and returns nil.
+func (l *Plan) Append(dst []byte, value any) []byte {
+	v := l.address(value)
+	if v == nil {
+		return nil
+	}
 	dst = append(dst, '{')
 	start := len(dst)
 	for i := range l.fields {

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"math"
 	"net/netip"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -23,9 +24,11 @@ type reading struct {
 	Hidden []int `json:"-"`
 }
 
+func planFor[T any]() *Plan { return PlanFor(reflect.TypeFor[T]()) }
+
 func TestOrdinaryRecordsAreTaken(t *testing.T) {
 	want := reading{ID: math.MinInt64, Room: "café 1", Value: 21.5, On: true, At: time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC), Small: 255}
-	plan := PlanFor[reading]()
+	plan := planFor[reading]()
 	written, _ := json.Marshal(want)
 	if got := plan.Append([]byte{}, &want); string(got) != string(written) {
 		t.Errorf("wrote %s, want %s", got, written)
@@ -48,7 +51,7 @@ func TestOrdinaryRecordsAreTaken(t *testing.T) {
 func TestDeepValuesAreDeclined(t *testing.T) {
 	for depth, want := range map[int]bool{maxDepth: true, maxDepth + 1: false, 1_000_000: false} {
 		text := `{"x":` + strings.Repeat("[", depth) + "1" + strings.Repeat("]", depth) + "}"
-		if got := PlanFor[reading]().Decode([]byte(text), new(reading)); got != want {
+		if got := planFor[reading]().Decode([]byte(text), new(reading)); got != want {
 			t.Errorf("at depth %d: taken %v", depth, got)
 		}
 	}
@@ -56,20 +59,27 @@ func TestDeepValuesAreDeclined(t *testing.T) {
 
 func TestOtherTypesHaveNoPlan(t *testing.T) {
 	for name, planned := range map[string]bool{
-		"not a struct":      PlanFor[int]() != nil,
-		"own methods":       PlanFor[time.Time]() != nil,
-		"a field's methods": PlanFor[struct{ A netip.Addr }]() != nil,
-		"embedded":          PlanFor[struct{ time.Duration }]() != nil,
-		"a pointer":         PlanFor[struct{ A *int }]() != nil,
-		"json.Number":       PlanFor[struct{ A json.Number }]() != nil,
-		"names alike":       PlanFor[struct{ Ab, AB int }]() != nil,
-		"a wide name":       PlanFor[struct{ É int }]() != nil,
-		"an option": PlanFor[struct {
+		"not a struct":      planFor[int]() != nil,
+		"own methods":       planFor[time.Time]() != nil,
+		"a field's methods": planFor[struct{ A netip.Addr }]() != nil,
+		"embedded":          planFor[struct{ time.Duration }]() != nil,
+		"a pointer":         planFor[struct{ A *int }]() != nil,
+		"json.Number":       planFor[struct{ A json.Number }]() != nil,
+		"names alike":       planFor[struct{ Ab, AB int }]() != nil,
+		"a wide name":       planFor[struct{ É int }]() != nil,
+		"an option": planFor[struct {
 			A int `json:",string"`
 		}]() != nil,
 	} {
 		if planned {
 			t.Errorf("%s: has a plan", name)
 		}
+	}
+}
+
+func TestAPointerToAnotherTypeIsDeclined(t *testing.T) {
+	plan := planFor[reading]()
+	if plan.Decode([]byte(`{"id":1}`), new(int64)) || plan.Append(nil, new(int64)) != nil || plan.Append(nil, (*reading)(nil)) != nil {
+		t.Error("it was taken")
 	}
 }

@@ -12,12 +12,12 @@ import (
 	"regexp"
 	"strings"
 	"time"
+	"unsafe"
 )
 
-// Plan is the layout of a flat struct T. It is safe for concurrent use.
-type Plan[T any] struct{ layout }
-
-type layout struct {
+// Plan is the layout of a flat struct. It is safe for concurrent use.
+type Plan struct {
+	pointer  reflect.Type // To the struct.
 	fields   []field
 	byLength [][]int // The fields whose names have each length.
 }
@@ -45,19 +45,12 @@ const (
 // plainName matches the names that need no escapes, and whose case folds within ASCII.
 var plainName = regexp.MustCompile(`^[-\w.$@ ]+$`)
 
-// PlanFor returns nil unless T is a flat struct.
-func PlanFor[T any]() *Plan[T] {
-	if l := layoutOf(reflect.TypeFor[T]()); l != nil {
-		return &Plan[T]{*l}
-	}
-	return nil
-}
-
-func layoutOf(t reflect.Type) *layout {
+// PlanFor returns nil unless t is a flat struct.
+func PlanFor(t reflect.Type) *Plan {
 	if t.Kind() != reflect.Struct || marshalsItself(t) {
 		return nil
 	}
-	var l layout
+	l := Plan{pointer: reflect.PointerTo(t)}
 	for f := range t.Fields() {
 		tag := f.Tag.Get("json")
 		if !f.Anonymous && (!f.IsExported() || tag == "-") {
@@ -80,8 +73,16 @@ func layoutOf(t reflect.Type) *layout {
 	return &l
 }
 
+// address returns nil unless v points to the plan's struct.
+func (l *Plan) address(v any) unsafe.Pointer {
+	if reflect.TypeOf(v) != l.pointer {
+		return nil
+	}
+	return reflect.ValueOf(v).UnsafePointer()
+}
+
 // find returns the number of the field that an ASCII key names, in any case, or -1.
-func (l *layout) find(key string) int {
+func (l *Plan) find(key string) int {
 	if len(key) < len(l.byLength) {
 		for _, i := range l.byLength[len(key)] {
 			if name := l.fields[i].name; name[0]|0x20 == key[0]|0x20 && strings.EqualFold(name, key) {

@@ -94,12 +94,16 @@ func NewPort[B any](n *Node, name string) *Port[B] {
 func Listen[B any](n *Node, name string, receive func(B)) error {
 	p, ok := n.ports[name].(*Port[B])
 	if !ok {
-		values, _ := reflect.TypeFor[B]().FieldByName("Values")
-		return fmt.Errorf("operator %q has no side output %q that carries %v; check the name and the type, which for Late is that of the operator's input",
-			n.Name, strings.TrimPrefix(name, SidePort("")), values.Type.Elem())
+		return n.noPort(name, reflect.TypeFor[B]())
 	}
 	p.receivers = append(p.receivers, receive)
 	return nil
+}
+
+func (n *Node) noPort(name string, batch reflect.Type) error {
+	values, _ := batch.FieldByName("Values")
+	return fmt.Errorf("operator %q has no side output %q that carries %v; check the name and the type, which for Late is that of the operator's input",
+		n.Name, strings.TrimPrefix(name, SidePort("")), values.Type.Elem())
 }
 
 // HasPort reports whether n has an output of that name.

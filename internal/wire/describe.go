@@ -43,8 +43,10 @@ const (
 // Describe returns T as its codecs see it, in JSON that is enough to read T's
 // bytes without T. It holds no names of types, so renaming or moving a type
 // does not change it.
-func Describe[T any]() string {
-	t := reflect.TypeFor[T]()
+func Describe[T any]() string { return DescribeType(reflect.TypeFor[T]()) }
+
+// DescribeType is [Describe] for a type that is known at run time.
+func DescribeType(t reflect.Type) string {
 	_, unfit := keyParts(nil).add(t, 0)
 	d := describer{mayBeKey: unfit == nil, indexes: make(map[reflect.Type]int)}
 	d.add(t)

@@ -10,28 +10,41 @@ import (
 // A KeyCodec encodes and decodes keys of type K in the two key formats. Keys
 // that are == have the same bytes, and so do times of the same instant; all
 // other keys differ. A key of an empty struct has no bytes.
-type KeyCodec[K comparable] struct {
+type KeyCodec[K comparable] keyLayout
+
+type keyLayout struct {
 	parts    keyParts
+	times    []uintptr // The offsets of its times.
 	isString bool
 	isInt64  bool
 }
 
-var keyCodecs sync.Map // reflect.Type of K to *KeyCodec[K]
+var keyLayouts sync.Map // reflect.Type to *keyLayout
 
 // ForKey returns the codec of K, which must be made of bools, integers,
 // strings, times, arrays and structs. Every field counts, as it does for ==:
 // `weir` tags have no effect on keys.
 func ForKey[K comparable]() (*KeyCodec[K], error) {
-	t := reflect.TypeFor[K]()
-	if c, ok := keyCodecs.Load(t); ok {
-		return c.(*KeyCodec[K]), nil
+	l, err := keyLayoutFor(reflect.TypeFor[K]())
+	return (*KeyCodec[K])(l), err
+}
+
+func keyLayoutFor(t reflect.Type) (*keyLayout, error) {
+	if l, ok := keyLayouts.Load(t); ok {
+		return l.(*keyLayout), nil
 	}
 	parts, err := keyParts(nil).add(t, 0)
 	if err != nil {
 		return nil, locate("key by", t, err)
 	}
-	c, _ := keyCodecs.LoadOrStore(t, &KeyCodec[K]{parts: parts, isString: t.Kind() == reflect.String, isInt64: len(parts) == 1 && parts[0].kind == partInt && parts[0].size == 8 && parts[0].offset == 0})
-	return c.(*KeyCodec[K]), nil
+	l := &keyLayout{parts: parts, isString: t.Kind() == reflect.String, isInt64: len(parts) == 1 && parts[0].kind == partInt && parts[0].size == 8 && parts[0].offset == 0}
+	for _, p := range parts {
+		if p.kind == partTime {
+			l.times = append(l.times, p.offset)
+		}
+	}
+	keyLayouts.Store(t, l)
+	return l, nil
 }
 
 // Append appends the canonical form of k, which chooses its partition and is
@@ -85,20 +98,18 @@ func (c *KeyCodec[K]) DecodeOrdered(data []byte) (k K, rest []byte, err error) {
 // would give: in UTC, with no monotonic reading. Such keys need it before they
 // go into a Go map.
 func (c *KeyCodec[K]) Normalizer() func(K) K {
-	var offsets []uintptr
-	for _, p := range c.parts {
-		if p.kind == partTime {
-			offsets = append(offsets, p.offset)
-		}
-	}
-	if len(offsets) == 0 {
+	if c.times == nil {
 		return nil
 	}
 	return func(k K) K {
-		for _, offset := range offsets {
-			t := (*time.Time)(unsafe.Add(unsafe.Pointer(&k), offset))
-			*t = time.Unix(t.Unix(), int64(t.Nanosecond())).UTC()
-		}
+		(*keyLayout)(c).normalize(unsafe.Pointer(&k))
 		return k
+	}
+}
+
+func (l *keyLayout) normalize(key unsafe.Pointer) {
+	for _, offset := range l.times {
+		t := (*time.Time)(unsafe.Add(key, offset))
+		*t = time.Unix(t.Unix(), int64(t.Nanosecond())).UTC()
 	}
 }

@@ -97,7 +97,8 @@ func (r records) Append(dst []byte, row *exec.Row) ([]byte, error) {
 }
 
 // Print is for a replay that does not write the topic.
-func (r records) Print(dst []byte, row *exec.Row) ([]byte, error) {
+func (r records) Print(dst []byte, pointer any) ([]byte, error) {
+	row := pointer.(*exec.Row)
 	if row.Retract {
 		return nil, nil
 	}
