@@ -51,6 +51,8 @@ func (c *cluster) members() int {
 // deleteGroup removes the app's group and its offsets, as their expiry would.
 func (c *cluster) deleteGroup() {
 	c.t.Helper()
-	_, err := c.admin.DeleteGroup(c.t.Context(), c.app)
-	check(c.t, err)
+	// Kafka 3 drops a group by itself once its topics are deleted.
+	if _, err := c.admin.DeleteGroup(c.t.Context(), c.app); !errors.Is(err, kerr.GroupIDNotFound) {
+		check(c.t, err)
+	}
 }

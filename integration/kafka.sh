@@ -16,11 +16,12 @@ usage: kafka.sh start [NAME=VALUE]... | restart | stop
 
 Needs a JDK (17 or newer) and, for the first start, Maven.
 WEIR_KAFKA_DIR sets the run directory (default: .cache/kafka in the checkout).
+WEIR_KAFKA_VERSION chooses another Kafka than 4.4.0, such as 3.9.1.
 WEIR_KAFKA_LISTENERS adds listeners to the broker, as NAME://HOST:PORT,...
 EOF
 }
 
-kafka_version=4.4.0
+kafka_version=${WEIR_KAFKA_VERSION:-4.4.0}
 ready_timeout_s=120
 cluster_id=d2Vpci1pbnRlZ3JhdGlvbg # Any 16 bytes, in URL-safe base64.
 libs=${XDG_CACHE_HOME:-$HOME/.cache}/weir/kafka-$kafka_version
