@@ -36,6 +36,7 @@ func (c *cluster) wantCounts(totals map[string]int) {
 }
 
 func TestWordcountGoesOnCountingAfterARestart(t *testing.T) {
+	t.Parallel()
 	for name, inMemory := range map[string]bool{"on disk": false, "in memory": true} {
 		t.Run(name, func(t *testing.T) {
 			c := newCluster(t)

@@ -40,6 +40,7 @@ func eachCase(t *testing.T, folder string, test func(t *testing.T, path string))
 
 // TestStreamConformance holds Weir to the rows that Apache Flink gave for each case.
 func TestStreamConformance(t *testing.T) {
+	t.Parallel()
 	eachCase(t, "stream", func(t *testing.T, path string) {
 		c, err := readCase(path)
 		check(t, err)

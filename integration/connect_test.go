@@ -24,6 +24,7 @@ func connecting(out, left, right string, open processor.KeyedFunc[string, string
 }
 
 func TestConnectShufflesOnlyTheSideWithAnotherPartitionCount(t *testing.T) {
+	t.Parallel()
 	for partitions, wantShuffle := range map[int]bool{5: false, 3: true} {
 		t.Run(fmt.Sprint("5 and ", partitions), func(t *testing.T) {
 			c := newCluster(t)
@@ -71,6 +72,7 @@ func zip(op *processor.Keyed[string, stringPair, string]) error {
 }
 
 func TestAnOperatorChoosesItsInputAlsoAfterARestart(t *testing.T) {
+	t.Parallel()
 	for name, partitions := range map[string]int32{"in place": 1, "through a shuffle": 2} {
 		t.Run(name, func(t *testing.T) {
 			c := newCluster(t)

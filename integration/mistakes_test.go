@@ -64,6 +64,7 @@ func TestAnAppKeepsItsParallelismAndRefusesAnother(t *testing.T) {
 }
 
 func TestAMisconfiguredInternalTopicIsNamed(t *testing.T) {
+	t.Parallel()
 	for _, test := range []struct{ topic, config, fix string }{
 		{"word-changelog", "cleanup.policy=delete", "set it to compact"},
 		{"word-shuffle", "cleanup.policy=compact", "set it to delete"},

@@ -119,6 +119,7 @@ func TestEachTaskOpensAndClosesOnce(t *testing.T) {
 }
 
 func TestAFailureInUserCodeNamesItsRecordAndLosesNothing(t *testing.T) {
+	t.Parallel()
 	errRefused := errors.New("the handler refuses")
 	for name, fail := range map[string]func() error{
 		"error": func() error { return errRefused },

@@ -62,6 +62,7 @@ func keyed(topic string, partitions int, keys ...string) (records []*kgo.Record)
 }
 
 func TestKeyByRecordKeyShufflesOnlyWherePartitionCountsDiffer(t *testing.T) {
+	t.Parallel()
 	for partitions, wantShuffle := range map[int]bool{3: false, 5: true} {
 		t.Run(fmt.Sprint("3 and ", partitions), func(t *testing.T) {
 			c := newCluster(t)

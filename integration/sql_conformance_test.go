@@ -20,6 +20,7 @@ import (
 // TestSQLConformance holds each query to Apache Flink's result: in the test driver, with crashes,
 // as a replay, and live with a restore in the middle.
 func TestSQLConformance(t *testing.T) {
+	t.Parallel()
 	eachCase(t, "sql", func(t *testing.T, path string) {
 		c, err := readSQLCase(path)
 		check(t, err)

@@ -8,6 +8,7 @@ import (
 )
 
 func TestStartPlacesANewAppAndARestartIgnoresIt(t *testing.T) {
+	t.Parallel()
 	const other = "weir-test-other-group"
 	noon := time.Date(2020, 1, 1, 12, 0, 0, 0, time.UTC)
 	for start, counts := range map[string]map[string]int{

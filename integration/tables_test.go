@@ -52,6 +52,7 @@ func rowOrMissing(j topology.Joined[string, string, string]) string {
 }
 
 func TestATableIsLoadedBeforeTheStreamThatLooksItUp(t *testing.T) {
+	t.Parallel()
 	for _, tt := range []struct {
 		name      string
 		instances int
