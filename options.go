@@ -110,8 +110,7 @@ func Paused() Option { return func(c *config) { c.Paused = true } }
 func OnError(action processor.ErrorAction) Option { return func(c *config) { c.OnError = action } }
 
 // AcceptMovedOffsets takes group offsets that someone has moved, and keeps the
-// state as it is. It also goes on without a changelog that was deleted. By default
-// both stop the run with exactlyonce.ErrOffsetsMoved.
+// state as it is. By default that stops the run with exactlyonce.ErrOffsetsMoved.
 func AcceptMovedOffsets() Option { return func(c *config) { c.AcceptMoved = true } }
 
 // AcceptLostInput goes on past input that retention deleted unread, and counts it.

@@ -160,14 +160,39 @@ func TestADeletedChangelogIsNoticedAlsoAfterTheGroupsOffsetsHaveExpired(t *testi
 	changelog := topics[slices.IndexFunc(topics, func(name string) bool { return strings.HasSuffix(name, "-changelog") })]
 	c.deleteGroup()
 	c.deleteTopic(changelog)
-	for range 2 { // The refusal must leave nothing that lets the next start pass.
-		run := c.run(copying(out, in))
-		if run.wantFailure(changelog, "deleted", "--accept-moved-offsets"); !errors.Is(run.err, exactlyonce.ErrOffsetsMoved) {
+	refused := func(opts ...weir.Option) {
+		t.Helper()
+		run := c.run(copying(out, in), opts...)
+		if run.wantFailure(changelog, "deleted", "`reset`", "--start group:"+c.app); !errors.Is(run.err, exactlyonce.ErrOffsetsMoved) {
 			t.Errorf("got %v, want ErrOffsetsMoved", run.err)
 		}
 	}
-	c.runThrough(copying(out, in), []string{in}, weir.AcceptMovedOffsets())
-	c.wantValues(out, []string{"once", "once"})
+	refused()
+	refused(weir.AcceptMovedOffsets())
+	c.createTopic(changelog, 1, "cleanup.policy=compact") // As a tool would that keeps topics in being.
+	refused()
+	c.wantValues(out, []string{"once"})
+}
+
+func TestASourceThatIsNewSinceTheSavepointGetsAWarning(t *testing.T) {
+	c := newCluster(t)
+	in, out, dir := c.topic("in", 1), c.topic("out", 1), t.TempDir()
+	c.produce(deal(in, 1, "old")...)
+	first := c.run(copying(out, in))
+	first.awaitReady()
+	c.awaitNoLag(in)
+	check(t, weir.Savepoint(t.Context(), copying(out, in), dir, weir.Brokers(strings.Split(c.brokers, ",")...), weir.AppID(c.app)))
+	first.stop()
+
+	c.deleteTopic(in)
+	c.topic("in", 1)
+	c.produceWith(c.newClient(), deal(in, 1, "skipped", "new")...)
+	next := c.successor()
+	second := next.run(copying(out, in), weir.FromSavepoint(dir))
+	second.awaitReady()
+	next.awaitNoLag(in)
+	c.wantValues(out, []string{"old", "new"})
+	wantMentions(t, second.log.String(), "another topic of this name")
 }
 
 func TestASourceTopicThatIsDeletedDuringARunIsNamed(t *testing.T) {

@@ -19,11 +19,12 @@ type Message struct {
 
 // Topology is what the app was when it first ran. The first one in the topic holds.
 type Topology struct {
-	Fingerprint []string         `json:"fingerprint"`
-	Topics      []string         `json:"topics"`           // The internal ones.
-	Tasks       map[string]int32 `json:"tasks"`            // Of each stage, by its changelog.
-	Pinned      map[string]int32 `json:"pinned,omitempty"` // The partition counts on which state relies.
-	Origin      string           `json:"origin,omitempty"` // The id of the savepoint that it started from.
+	Fingerprint []string          `json:"fingerprint"`
+	Topics      []string          `json:"topics"`           // The internal ones.
+	Tasks       map[string]int32  `json:"tasks"`            // Of each stage, by its changelog.
+	Pinned      map[string]int32  `json:"pinned,omitempty"` // The partition counts on which state relies.
+	Origin      string            `json:"origin,omitempty"` // The id of the savepoint that it started from.
+	IDs         map[string]string `json:"ids,omitempty"`    // Of the changelogs and the control topic.
 }
 
 // Savepoint is a step in taking one.

@@ -51,23 +51,51 @@ func (in *instance) prepare(ctx context.Context) error {
 	return kafka.Retry(ctx, in.Logger, "set the start offsets", func() error { return in.seedStart(ctx, plan) })
 }
 
-// findChangelogs refuses to make a deleted changelog anew. Once the group's offsets have
+// findChangelogs refuses an app whose changelog was deleted. Once the group's offsets have
 // expired, its tasks would pass for new ones, and do all their work again.
 func (in *instance) findChangelogs(ctx context.Context, recorded *control.Topology) error {
-	if in.AcceptMoved {
-		return nil
-	}
-	names := slices.Sorted(maps.Keys(recorded.Tasks))
-	found, err := in.admin.Partitions(ctx, names...)
+	gone, err := in.deletedChangelogs(ctx, recorded)
 	if err != nil {
 		return kafka.Needing(kafka.Read, err)
 	}
-	if gone := slices.DeleteFunc(names, func(name string) bool { return found[name] > 0 }); len(gone) > 0 {
-		return in.missing(fmt.Errorf("%w: app %q has run before, and its changelog topics %q have been deleted; go back to a savepoint under a new --app-id, run `reset` to start afresh, or run with --accept-moved-offsets to go on without that state, from the group's offsets or else from the start",
+	if len(gone) > 0 {
+		return in.missing(fmt.Errorf("%w: app %q has run before, and its changelog topics %q have been deleted; go back to a savepoint under a new --app-id, or give up all state: `reset` starts afresh, and a new --app-id with --start group:%[2]s goes on from this one's offsets",
 			exactlyonce.ErrOffsetsMoved, in.App, gone))
 	}
 	in.misses.Store(0)
 	return nil
+}
+
+// deletedChangelogs returns those that are missing, or else one that is new and empty.
+func (in *instance) deletedChangelogs(ctx context.Context, recorded *control.Topology) ([]string, error) {
+	names := slices.Sorted(maps.Keys(recorded.Tasks))
+	found, err := in.admin.Partitions(ctx, names...)
+	if gone := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return found[name] > 0 }); err != nil || len(gone) > 0 {
+		return gone, err
+	}
+	ids, err := in.ownTopicIDs(ctx, names)
+	if anchor := flow.ControlTopic(in.App); err != nil || ids[anchor] != recorded.IDs[anchor] {
+		return nil, err // In a copy on another cluster, all ids differ.
+	}
+	for _, name := range names {
+		if ids[name] == recorded.IDs[name] {
+			continue
+		}
+		if empty, err := in.admin.Empty(ctx, name); err != nil || empty {
+			return []string{name}, err
+		}
+	}
+	return nil, nil
+}
+
+// ownTopicIDs returns the ids of the changelogs and of the control topic.
+func (in *instance) ownTopicIDs(ctx context.Context, changelogs []string) (map[string]string, error) {
+	found, err := in.admin.TopicIDs(ctx, append(slices.Clone(changelogs), flow.ControlTopic(in.App))...)
+	ids := make(map[string]string)
+	for name, id := range found {
+		ids[name] = id.Text()
+	}
+	return ids, err
 }
 
 // record makes the plan the app's, unless another instance was first with another.
@@ -81,7 +109,12 @@ func (in *instance) record(ctx context.Context, plan *flow.Plan) error {
 			return err
 		}
 	}
-	state, err := kafka.Ask(ctx, in.Logger, "record the topology", func() (control.State, error) { return in.control.Write(ctx, control.Message{Topology: topology}) })
+	state, err := kafka.Ask(ctx, in.Logger, "record the topology", func() (state control.State, err error) {
+		if topology.IDs, err = in.ownTopicIDs(ctx, slices.Collect(maps.Keys(topology.Tasks))); err != nil {
+			return state, err
+		}
+		return in.control.Write(ctx, control.Message{Topology: topology})
+	})
 	if err != nil {
 		return err
 	}

@@ -135,7 +135,7 @@ func (w *worker) openTask(ctx context.Context, s *survey) error {
 		}
 		if facts.saved == nil && importing {
 			if source, ok := w.origin.Manifest.Source(in.Topic, w.id.Partition); ok {
-				facts.saved = &source.Offset
+				facts.saved, facts.imported = &source.Offset, &source.TopicID
 			}
 		}
 		choice, err := facts.choose()

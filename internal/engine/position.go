@@ -17,6 +17,7 @@ type positionFacts struct {
 	id        kafka.TopicID
 	saved     *int64             // From the progress record, which is the truth.
 	savedID   kafka.TopicID      // Of the topic that saved is an offset in.
+	imported  *string            // In place of savedID, if saved is a savepoint's.
 	committed *kafka.GroupOffset // The group's, which may have expired.
 
 	acceptMoved, acceptLost bool
@@ -65,8 +66,11 @@ func (f positionFacts) reconcile() (positionChoice, error) {
 			return positionChoice{offset: f.log.start}, nil
 		}
 		c := positionChoice{offset: *f.saved}
-		if f.id == (kafka.TopicID{}) {
+		switch id := f.id.Text(); {
+		case f.imported == nil && id == "":
 			c.note = "the group's offset is gone, and these brokers give no topic ids; if the topic was created anew, its records before this offset are skipped"
+		case f.imported != nil && *f.imported != "" && id != "" && *f.imported != id: // No refusal, as it may be a copy in another cluster.
+			c.note = "the savepoint's offset is one in another topic of this name; unless this is a copy with the same offsets, records are skipped or repeated"
 		}
 		return c, nil
 	}

@@ -78,3 +78,22 @@ func TestBrokersWithoutTopicIDsGetAWarningWhereATopicMayBeNew(t *testing.T) {
 		t.Errorf("with it: got %+v, %v", got, err)
 	}
 }
+
+func TestASavepointGetsAWarningOnlyWhereItsTopicIsKnownToBeAnother(t *testing.T) {
+	var none kafka.TopicID
+	for _, test := range []struct {
+		then, now kafka.TopicID
+		warns     bool
+	}{
+		{kafka.TopicID{1}, kafka.TopicID{2}, true},
+		{kafka.TopicID{1}, kafka.TopicID{1}, false},
+		{none, kafka.TopicID{1}, false},
+		{kafka.TopicID{1}, none, false},
+		{none, none, false},
+	} {
+		facts := positionFacts{log: span{10, 100}, saved: new(int64(50)), imported: new(test.then.Text()), id: test.now}
+		if got, err := facts.choose(); err != nil || got.offset != 50 || (got.note != "") != test.warns {
+			t.Errorf("%+v: got %+v, %v", test, got, err)
+		}
+	}
+}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -63,8 +62,7 @@ func (in *instance) isNew(ctx context.Context, plan *flow.Plan, sources []kafka.
 	for _, stage := range plan.Stages {
 		changelogs = append(changelogs, stage.Changelog)
 	}
-	ends, err := in.admin.Ends(ctx, changelogs...)
-	if err != nil || slices.ContainsFunc(slices.Collect(maps.Values(ends)), func(end int64) bool { return end > 0 }) {
+	if empty, err := in.admin.Empty(ctx, changelogs...); !empty {
 		return false, err
 	}
 	committed, err := in.admin.GroupOffsets(ctx, in.App, sources)

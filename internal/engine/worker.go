@@ -197,6 +197,9 @@ func (w *worker) submit(e *flow.Epoch) error {
 	p := progress{Written: w.written, App: w.App, Stage: w.stage.Name, Changelog: w.changelog, Positions: e.Positions, TopicIDs: w.topicIDs, Task: e.Progress}
 	s := &sealed{Epoch: e, worker: w, progress: p.encode()}
 	if e.Snapshot != nil {
+		for i, source := range e.Snapshot.Sources {
+			e.Snapshot.Sources[i].TopicID = w.topicIDs[source.Topic].Text()
+		}
 		s.snapshot = (&snapshot{*e.Snapshot, w.written}).encode()
 	}
 	// Only a commit can take back a note that an input holds others, and only an

@@ -3,6 +3,7 @@ package kafka
 import (
 	"cmp"
 	"context"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -98,6 +99,25 @@ func (a *Admin) Partitions(ctx context.Context, topics ...string) (map[string]in
 // TopicID tells a topic from an earlier one of the same name. It is zero where
 // the brokers give none.
 type TopicID [16]byte
+
+// Text returns the id as Kafka's tools print it, or nothing if it is zero.
+func (id TopicID) Text() string {
+	if id == (TopicID{}) {
+		return ""
+	}
+	return base64.RawURLEncoding.EncodeToString(id[:])
+}
+
+// Empty reports whether nothing was ever written to the topics.
+func (a *Admin) Empty(ctx context.Context, topics ...string) (bool, error) {
+	ends, err := a.Ends(ctx, topics...)
+	for _, end := range ends {
+		if end > 0 {
+			return false, err
+		}
+	}
+	return err == nil, err
+}
 
 // TopicIDs returns the ids of topics that must exist.
 func (a *Admin) TopicIDs(ctx context.Context, topics ...string) (map[string]TopicID, error) {

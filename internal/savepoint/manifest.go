@@ -27,6 +27,7 @@ type Source struct {
 	Offset    int64  `json:"offset,string"`
 	Watermark int64  `json:"watermark,string"`
 	Loaded    bool   `json:"loaded,omitempty"`
+	TopicID   string `json:"topicId,omitempty"` // Where the brokers gave one.
 }
 
 // An Operator is what the tasks that ran one operator held for it.
