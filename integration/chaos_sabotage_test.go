@@ -5,11 +5,14 @@ package integration
 import (
 	"math/rand/v2"
 	"testing"
+
+	"github.com/weir/weir/internal/testrun"
 )
 
 // Only a wrong output record passes this test. A crash or a stall does not.
 func TestChaosCatchesSabotage(t *testing.T) {
 	if !*chaosKafka {
+		testrun.Long(t)
 		needEmbedded(t)
 	}
 	const attempts = 40 // A fault does harm only if it hits at the right moment.

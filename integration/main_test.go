@@ -1,7 +1,6 @@
 package integration
 
 import (
-	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -10,6 +9,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/weir/weir"
+	"github.com/weir/weir/internal/testrun"
 )
 
 func TestMain(m *testing.M) {
@@ -17,12 +17,9 @@ func TestMain(m *testing.M) {
 		weir.Main(bulkTopology())
 		return
 	}
-	// The tests mostly wait, so more than one for each core can run at once. The
-	// command line is parsed later, and overrides this.
-	err := flag.Set("test.parallel", "8")
-	if err == nil {
-		binaryDir, err = os.MkdirTemp("", "weir-examples")
-	}
+	testrun.Parallel(14)
+	var err error
+	binaryDir, err = os.MkdirTemp("", "weir-examples")
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)

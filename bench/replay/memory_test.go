@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/weir/weir/bench/internal/rig"
+	"github.com/weir/weir/internal/testrun"
 )
 
 func TestMain(m *testing.M) {
@@ -15,6 +16,7 @@ func TestMain(m *testing.M) {
 }
 
 func TestTenTimesTheBudgetTakesUnderTwiceTheBudget(t *testing.T) {
+	testrun.Long(t)
 	info, _ := debug.ReadBuildInfo()
 	if _, err := rig.PeakMemory(os.Getpid()); err != nil || slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		t.Skip("it needs Linux's /proc, and no race detector")
