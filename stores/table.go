@@ -38,7 +38,7 @@ type table[K comparable] struct {
 func newTable[K comparable, V any](s *state.Store, info state.Info, cache state.Cache) table[K] {
 	keys, badKeys := wire.ForKey[K]()
 	values, badValues := wire.For[V]()
-	t := table[K]{keys: keys, keeper: newKeeper(s.NewTable(info, cache), reflect.TypeFor[cell[K, V]](), badKeys, badValues)}
+	t := table[K]{keys: keys, keeper: newKeeper(s.NewTable(info, cache), reflect.TypeFor[K](), reflect.TypeFor[V](), reflect.TypeFor[cell[K, V]](), badKeys, badValues)}
 	if t.disk = t.keeper.disk; keys != nil {
 		t.normalize = keys.Normalizer()
 	}
@@ -47,9 +47,8 @@ func newTable[K comparable, V any](s *state.Store, info state.Info, cache state.
 	return t
 }
 
-// newKeeper returns a keeper, without codecs, of cells of that type.
-func newKeeper(disk *state.Table, cell reflect.Type, problems ...error) keeper {
-	key, value := cell.Field(0).Type, cell.Field(1).Type
+// newKeeper returns a keeper, without codecs, of cells with such keys and values.
+func newKeeper(disk *state.Table, key, value, cell reflect.Type, problems ...error) keeper {
 	disk.Types = func() state.Types { return state.Types{Key: wire.DescribeType(key), Value: wire.DescribeType(value)} }
 	for _, err := range problems {
 		disk.Fail(err)

@@ -29,7 +29,6 @@ type sinkConfig struct {
 	keyOf, printKey                            encoder
 	headersOf                                  func(value any) []processor.Header
 	givenKey, givenHeaders                     any
-	keyFits                                    reflect.Type // The values that keyOf takes.
 	keepKey, keepHeaders, keepTrace, wallClock bool
 	table                                      bool
 }
@@ -56,10 +55,7 @@ func withKey[T, K any](keyOf func(T) K, missing bool, fn encoder) SinkOption {
 		fn = nil
 	}
 	printKey := func(dst []byte, value any) ([]byte, error) { return appendJSON(dst, new(keyOf(*value.(*T)))) }
-	return func(c *sinkConfig) {
-		c.keys, c.keyOf, c.printKey = c.keys+1, fn, printKey
-		c.givenKey, c.keyFits = keyOf, reflect.TypeFor[T]()
-	}
+	return func(c *sinkConfig) { c.keys, c.keyOf, c.givenKey, c.printKey = c.keys+1, fn, keyOf, printKey }
 }
 
 // KeepKey gives each record the key of the Kafka record that it came from.
@@ -120,15 +116,17 @@ func (w *sink) add(g *flow.Graph, input flow.Edge, opts []SinkOption, headersOf 
 		n.Kind = "ToEach"
 		follow(g, input, n, w.chooser, w.codec)
 	}
-	if values := fitting.In(0); c.givenKey != nil && (c.keyOf == nil || c.keyFits != values) {
+	if values := fitting.In(0); c.givenKey != nil && (c.keyOf == nil || reflect.TypeOf(c.givenKey).In(0) != values) {
 		g.Problem(n, "the key option needs a function of this stream's %v, and nothing nil; it was given a %T", values, c.givenKey)
 	}
 	if c.keys > 1 {
 		g.Problem(n, "it is given a key more than once; keep one Key, EncodedKey or KeepKey")
 	}
 	checkOption(g, n, "Headers", c.givenHeaders, headersOf, reflect.TypeOf(c.givenHeaders) == fitting)
-	if err := flow.CheckTopic(w.topic); err != nil && w.topicOf == nil {
-		g.Problem(n, "topic %v", err)
+	if w.topicOf == nil {
+		if err := flow.CheckTopic(w.topic); err != nil {
+			g.Problem(n, "topic %v", err)
+		}
 	}
 	return n
 }
